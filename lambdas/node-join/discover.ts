@@ -68,7 +68,9 @@ export async function discover(context: Context, gatherer: Gatherer, request: Re
     }
   };
   for (const instance of (await describeInstances(ec2, [...unexplained.keys()])).values()) visit(instance);
-  const searched = sweep ? await searchLaunches(context, { from, to: now, stop, visit }) : undefined;
+  const searched = sweep
+    ? await searchLaunches(context, { from, to: now, begun: stored?.begun, stop, visit })
+    : undefined;
 
   const nodes = await withoutStrangers(context, gatherer, [...candidates.values()]);
   const keyOf = ({ instance, since }: Launch): string => settledKey({ id: instance.id, launchedAt: since });
@@ -76,23 +78,27 @@ export async function discover(context: Context, gatherer: Gatherer, request: Re
   const fresh = nodes.filter((launch) => !settled.has(keyOf(launch)));
   for (const { instance } of nodes) unexplained.delete(instance.id);
 
-  // Only a sweep knows how many are followed, so events go by the last one's word.
+  // Only a sweep that has searched to the end knows how many there are, so the rest go by the last one's word.
   const count = followed.size + fresh.length;
-  const full = sweep ? count > MAX_LAUNCHES : stored?.full === true;
+  const full = (sweep && count > MAX_LAUNCHES) || (searched?.outcome !== 'done' && stored?.full === true);
   const room = sweep ? Math.max(MAX_LAUNCHES - followed.size, 0) : full ? 0 : MAX_FOUND;
   const found = await withUserData(context, gatherer, fresh.slice(0, Math.min(room, MAX_FOUND)), stop);
   const discovery = { found, described, unclear: [...unexplained.values()] };
   if (!searched) return { ...discovery, unfinished: false };
 
-  // The mark waits for those that are left out, so that a later sweep finds them.
+  // The mark and the listing wait for those that are left out, so that a later sweep finds them.
   const leftOut = found.length < fresh.length;
   const searchedUntil = Math.max(leftOut ? from : searched.until, mark ?? from + OVERLAP_MS);
-  const isNews = full !== stored?.full || searchedUntil - stored.searchedUntil >= MARK_EVERY_MS;
+  const begun = leftOut ? stored?.begun : searched.begun;
+  const isNews =
+    full !== stored?.full ||
+    begun?.nextToken !== stored.begun?.nextToken ||
+    searchedUntil - stored.searchedUntil >= MARK_EVERY_MS;
   return {
     ...discovery,
-    unfinished: (leftOut || searched.more) && found.length < room,
-    tooMany: full ? count : undefined,
-    progress: isNews ? { searchedUntil, full } : undefined,
+    unfinished: (leftOut || searched.outcome === 'cut-short') && found.length < room,
+    tooMany: full ? Math.max(count, MAX_LAUNCHES + 1) : undefined,
+    progress: isNews ? { searchedUntil, full, begun } : undefined,
   };
 }
 

@@ -64,13 +64,19 @@ const goodLaunch = instanceSnapshot
   })
   .extend({ userDataDigest: z.string().optional(), readyAt: z.number() });
 
+/** A listing of the launches before `until`, whose times begin with one of `prefixes`. */
+const listing = z.object({ prefixes: z.array(z.string()), until: z.number(), nextToken: z.string().optional() });
+
 const progress = z.object({
   /** Every launch before this time has been found. */
   searchedUntil: z.number(),
-  /** The last sweep met more launches than may be followed, so events start no more. */
+  /** A sweep met more launches than may be followed, so events start no more. */
   full: z.boolean(),
+  /** What the last sweep had no time to read to its end. */
+  begun: listing.optional(),
 });
 
+export type Listing = z.output<typeof listing>;
 export type Progress = z.output<typeof progress>;
 export type Failure = z.output<typeof failure>;
 export type Launch = z.output<typeof launch>;

@@ -129,7 +129,12 @@ export async function* clusterPages(
 
 /** Any cluster's instances, and those that are no nodes. */
 export async function* matchingInstances(client: EC2Client, filters: Filter[]): AsyncGenerator<Instance> {
-  for await (const { instances } of pagesOf({ client, pageSize: PAGE_SIZE }, filters)) yield* instances;
+  for await (const { instances } of matchingPages(client, filters)) yield* instances;
+}
+
+/** The same by pages. */
+export function matchingPages(client: EC2Client, filters: Filter[], startingToken?: string): AsyncGenerator<Page> {
+  return pagesOf({ client, pageSize: PAGE_SIZE, startingToken }, filters);
 }
 
 async function* pagesOf(paging: EC2PaginationConfiguration, Filters: Filter[]): AsyncGenerator<Page> {

@@ -15,14 +15,16 @@ export function account() {
     minuteWildcard: 'matches' as 'matches' | 'matches nothing' | 'is refused',
     /** How many instances EC2 has sent. */
     described: 0,
+    /** How many of the next tokens EC2 refuses. */
+    expiredTokens: 0,
     items: new Map(),
     calls: [],
     afterCall: (_name) => {},
     count: (kind) => [...it.items.values()].filter(({ pk }) => pk === `node-join#${kind}`).length,
-    launch: (count, ago = 0) =>
+    launch: (count, ago = 0, cluster = 'prod') =>
       Array.from({ length: count }, () => {
         const InstanceId = `i-${it.instances.size.toString(16).padStart(17, '0')}`;
-        const Tags = [{ Key: 'eks:cluster-name', Value: 'prod' }];
+        const Tags = [{ Key: 'eks:cluster-name', Value: cluster }];
         const LaunchTime = new Date(it.now - ago);
         it.instances.set(InstanceId, { InstanceId, Tags, LaunchTime, State: { Name: 'running' }, ClientToken: 't' });
         return InstanceId;
@@ -53,6 +55,10 @@ export function account() {
 
   const { client, table } = inMemory(it, {
     DescribeInstances({ Filters, MaxResults, NextToken: token }) {
+      if (token && it.expiredTokens > 0) {
+        it.expiredTokens--;
+        throw failure('InvalidPaginationToken');
+      }
       const found = [...it.instances.values()].filter((one) => Filters.every((filter) => passes(one, filter)));
       const [Instances, NextToken] = pageOf(found, MaxResults, token);
       it.described += Instances.length;

@@ -45,6 +45,37 @@ test('after an outage, sweeps that have time for two calls each find every launc
   expect([it.count('open'), it.count('settled')]).toEqual([0, 37]);
 });
 
+test.each(['matches', 'matches nothing'])(
+  'if a wildcard after the minute %s, sweeps that have time for one page each read on to the last',
+  async (minuteWildcard) => {
+    const it = Object.assign(account(), { minuteWildcard });
+    it.launch(3500, 0, 'another');
+    it.launch(1);
+    await it.sweepThrough(() => stopAfter(it, 1, 'DescribeInstances'));
+    expect(it.count('open')).toBe(1);
+    expect(it.described).toBeLessThan(4600);
+  },
+);
+
+test('a search does not read on past launches that it had no time to record', async () => {
+  const it = account();
+  it.launch(1500);
+  it.launch(1500, 0, 'another');
+  await it.sweepThrough(() => stopAfter(it, 1, 'DescribeInstances'));
+  expect(it.count('open')).toBe(1500);
+});
+
+test('a search starts again if EC2 no longer takes its token', async () => {
+  const it = account();
+  it.launch(1500, 0, 'another');
+  it.launch(1);
+  await it.look(undefined, stopAfter(it, 3, 'DescribeInstances'));
+  expect(it.count('open')).toBe(0);
+  it.expiredTokens = 1;
+  await it.look();
+  expect([it.expiredTokens, it.count('open')]).toEqual([0, 1]);
+});
+
 test('recording that runs out of time stops, and the next sweep records the rest', async () => {
   const it = account();
   it.launch(900);
@@ -88,4 +119,27 @@ test('past the limit, new launches wait with a finding, and are followed once th
   for (let sweep = 0; sweep < 3; sweep++) await it.sweepThrough();
   expect(it.count('settled')).toBe(MAX_LAUNCHES + 11);
   expect((await it.look()).findings).toEqual([]);
+});
+
+test('too-large stands between two searches by day, and ends with the first that finds room for all', async () => {
+  const it = Object.assign(account(), { minuteWildcard: 'matches nothing' });
+  it.launch(1000);
+  await it.sweepThrough();
+  it.now += 5 * MINUTE;
+  it.launch(MAX_LAUNCHES + 1001);
+  const tooLarge = [];
+  for (let minutes = 0; minutes <= 20; minutes++, it.now += MINUTE)
+    tooLarge.push((await it.look()).findings.some(({ code }) => code === 'too-large'));
+  expect(tooLarge.filter((stands, i) => stands !== tooLarge[i - 1])).toEqual([true, false]);
+});
+
+test('a search that has time for one page does not read on past launches that wait for room', async () => {
+  const it = account();
+  it.launch(MAX_LAUNCHES + 10);
+  it.launch(1500, 0, 'another');
+  await it.sweepThrough();
+  for (let sweep = 0; sweep < 6; sweep++) {
+    const { findings } = await it.look(undefined, stopAfter(it, 1, 'DescribeInstances'));
+    expect(findings).toMatchObject([{ code: 'too-large' }]);
+  }
 });
