@@ -35,14 +35,18 @@ const CONCURRENCY = 8;
 /** One query costs less than this many reads of one item. */
 const MAX_SINGLE_READS = 16;
 
+/** `stored` are those of `ids`. `all` are the whole cluster's, if one query was the cheaper way to them. */
 async function readRecords(
   records: Collection<SyncRecord> | undefined,
   ids: string[] | undefined,
-): Promise<Stored<SyncRecord>[]> {
-  if (!records) return [];
-  if (!ids || ids.length > MAX_SINGLE_READS)
-    return (await records.list()).filter(({ key }) => ids?.includes(key) ?? true);
-  return (await Promise.all(ids.map((id) => records.get(id)))).filter((found) => found !== undefined);
+): Promise<{ stored: Stored<SyncRecord>[]; all?: Stored<SyncRecord>[] }> {
+  if (!records) return { stored: [] };
+  if (ids && ids.length <= MAX_SINGLE_READS) {
+    const found = await Promise.all(ids.map((id) => records.get(id)));
+    return { stored: found.filter((record) => record !== undefined) };
+  }
+  const all = await records.list();
+  return { stored: all.filter(({ key }) => ids?.includes(key) ?? true), all };
 }
 
 /** A secret that has lost its tags is still a source: its time says whether the read was stale. */
@@ -88,7 +92,7 @@ export async function observeCopies(context: Context, scope: Scope, run: Time): 
   const writer = writerOf(context.place);
   const only = scope.everything ? undefined : scope.ids;
   const store = context.stores?.syncs(scope.peer);
-  const [copies, stored] = await Promise.all([listCopies(kube, writer, only), readRecords(store, only)]);
+  const [copies, { stored, all }] = await Promise.all([listCopies(kube, writer, only), readRecords(store, only)]);
   const records = new Map(stored.map((record) => [record.key, record]));
   const active = copies.filter((copy) => !isRetained(copy)).map(({ mark }) => mark.declaration);
   const inquiry = {
@@ -113,7 +117,7 @@ export async function observeCopies(context: Context, scope: Scope, run: Time): 
     { concurrency: CONCURRENCY },
   );
   const grows = assessed.some((sync) => newcomersOf(sync).size > 0);
-  const allRecords = grows && only ? await readRecords(store, undefined) : stored;
+  const allRecords = grows && store ? (all ?? (await store.list())) : stored;
 
   const prepare = preparer(context, kube, run);
   const asked = new Set(scope.ids);

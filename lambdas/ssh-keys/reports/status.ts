@@ -2,6 +2,7 @@
 import { DescribeSecurityGroupsCommand, type EC2Client } from '@aws-sdk/client-ec2';
 import { MAX_FILTER_VALUES } from '../../../shared/aws/instances.ts';
 import { batches } from '../../../shared/batches.ts';
+import { groupBy } from '../../../shared/groups.ts';
 import { silentLog } from '../../../shared/log.ts';
 import { openTo } from '../../../shared/network/security-groups.ts';
 import { attempt, type Read } from '../../../shared/read.ts';
@@ -54,10 +55,10 @@ export async function keysStatus(context: Context): Promise<KeysStatus> {
     : (await listNodes({ ec2, cluster: place.cluster, tagKeys: [] }, observed.now)).nodes;
   const managed = states.filter(isManaged);
   const reports = managed.flatMap(({ node, record: { result } }) => (result ? { id: node.id, ...result } : []));
-  const foreign = new Map<string, string[]>();
-  for (const { id, foreign: fingerprints } of reports) {
-    for (const fingerprint of fingerprints) foreign.set(fingerprint, [...(foreign.get(fingerprint) ?? []), id]);
-  }
+  const foreign = groupBy(
+    reports.flatMap(({ id, foreign: fingerprints }) => fingerprints.map((fingerprint) => ({ id, fingerprint }))),
+    ({ fingerprint }) => fingerprint,
+  );
   return {
     keys: ledger.grants.map(({ fingerprint, comment, origin, user, audience, expiresAt }) => {
       const wanted = managed.filter(({ set }) => set.audiences.includes(audience));
@@ -92,7 +93,7 @@ export async function keysStatus(context: Context): Promise<KeysStatus> {
       })),
     skipped: nodes.flatMap(({ id, skipped }) => (skipped ? { instanceId: id, why: skipped } : [])),
     adminOff: reports.filter(({ notes }) => notes.includes('admin-off')).map(({ id }) => id),
-    foreign: [...foreign].map(([fingerprint, ids]) => ({ fingerprint, nodes: ids })),
+    foreign: [...foreign].map(([fingerprint, found]) => ({ fingerprint, nodes: found.map(({ id }) => id) })),
     moreForeign: reports.filter((report) => report.foreignCount > report.foreign.length).map(({ id }) => id),
     port22: await attempt('ec2:DescribeSecurityGroups', () =>
       port22(
@@ -148,10 +149,8 @@ async function port22(
     );
     for (const group of SecurityGroups) open.set(group.GroupId, openTo(group, 'ingress', 22));
   }
-  const counts = new Map<string, number>();
-  for (const key of nodes.map(({ securityGroupIds }) => securityGroupIds.toSorted().join(' ')))
-    counts.set(key, (counts.get(key) ?? 0) + 1);
-  return [...counts].map(([key, count]) => {
+  const alike = groupBy(nodes, ({ securityGroupIds }) => securityGroupIds.toSorted().join(' '));
+  return [...alike].map(([key, { length: count }]) => {
     const securityGroupIds = key.split(' ');
     return { securityGroupIds, nodes: count, from: [...new Set(securityGroupIds.flatMap((id) => open.get(id) ?? []))] };
   });
