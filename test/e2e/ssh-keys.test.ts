@@ -23,8 +23,7 @@ afterEach(async () => {
   fleet.sandbox.setFaults({});
   await fleet.clear();
   expect(fleet.sandbox.deadLetters()).toEqual([]);
-  // One test takes this action away.
-  expect(fleet.calls().filter(({ allowed, action }) => !allowed && action !== 'GetParametersByPath')).toEqual([]);
+  expect(fleet.unexpectedRefusals()).toEqual([]);
   expect(fleet.agents.reboots()).toEqual([]);
 });
 afterAll(() => fleet?.sandbox.stop());

@@ -35,7 +35,13 @@ export function fleetOf(sandbox: Sandbox) {
   const blobOf = (key) => key.publicKey.split(' ')[1];
   const launched: string[] = [];
   const written = new Set<string>();
+  const excused = new Set();
   let newest: string | undefined;
+  const calls = (since = 0) =>
+    sandbox
+      .calls()
+      .slice(since)
+      .filter(({ caller }) => caller === 'ssh-keys');
 
   /** Agents start in the order of their launch. */
   const agentsStarted = () =>
@@ -64,11 +70,16 @@ export function fleetOf(sandbox: Sandbox) {
     holds: (id, key, user?) => file(id, user).includes(blobOf(key)),
     gets: (id, key, user?) => eventually(() => file(id, user).includes(blobOf(key))),
     loses: (id, key, user?) => eventually(() => !file(id, user).includes(blobOf(key))),
-    calls: (since = 0) =>
-      sandbox
-        .calls()
-        .slice(since)
-        .filter(({ caller }) => caller === 'ssh-keys'),
+    calls,
+    unexpectedRefusals: () => calls().filter((call) => !call.allowed && !excused.has(call)),
+
+    /** During `work`, and the looks that are under way at its end, the role may be refused these actions. */
+    async mayBeRefused(actions, work) {
+      const since = sandbox.calls().length;
+      await work();
+      await sandbox.idle();
+      for (const call of calls(since)) if (actions.includes(call.action)) excused.add(call);
+    },
 
     async table() {
       const { Parameter } = await ssm.send(new GetParameterCommand({ Name: deploymentParameter('sandbox', 'stack') }));

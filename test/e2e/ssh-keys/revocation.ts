@@ -103,11 +103,13 @@ export function revocationTests(fleetOf: () => Fleet) {
     const [id] = await fleet.launch();
     await fleet.put('erin', erin.publicKey);
     await fleet.gets(id, erin);
-    const restore = await fleet.sandbox.revoke('ssh-keys', 'ssm:GetParametersByPath');
-    const notice = await fleet.alert({ code: 'key-source-unreadable' });
-    expect(await fleet.agents.canLogIn(id, erin)).toBe(true);
-    await restore();
-    await fleet.alert({ id: notice.id, status: 'resolved' });
+    await fleet.mayBeRefused(['GetParametersByPath'], async () => {
+      const restore = await fleet.sandbox.revoke('ssh-keys', 'ssm:GetParametersByPath');
+      const notice = await fleet.alert({ code: 'key-source-unreadable' });
+      expect(await fleet.agents.canLogIn(id, erin)).toBe(true);
+      await restore();
+      await fleet.alert({ id: notice.id, status: 'resolved' });
+    });
   });
 }
 
@@ -121,7 +123,10 @@ export function redeployTest(fleetOf: () => Fleet, config: object) {
     await fleet.put('frank', frank.publicKey);
     await fleet.gets(id, ci, 'deploy');
 
-    expect(await fleet.sandbox.deploy({ ...config, sshKeys: { verifyEvery: '1s' } })).toMatchObject({ code: 0 });
+    // CloudFormation narrows the role before it updates the function, so a look in between asks for the old sources.
+    await fleet.mayBeRefused(['GetParameter', 'DescribeKeyPairs'], async () => {
+      expect(await fleet.sandbox.deploy({ ...config, sshKeys: { verifyEvery: '1s' } })).toMatchObject({ code: 0 });
+    });
     await fleet.sandbox.sweep('ssh-keys');
     expect([fleet.holds(id, ci, 'deploy'), fleet.holds(id, frank)]).toEqual([false, true]);
     rmSync(fleet.agents.node(id).authorizedKeys());
