@@ -53,6 +53,25 @@ test('only a rotation is measured, from the change of the secret to the write', 
   expect(atob(copy().data.password)).toBe('p2');
 });
 
+test('"not found" takes no copy until five seconds after the last change that was seen', async () => {
+  vi.useFakeTimers({ toFake: ['Date'], now: 1000 });
+  onTestFinished(() => vi.useRealTimers());
+  const { context, look, copy, declare } = stage();
+  declare('db', ['a'], { deletionPolicy: 'delete' });
+  await look();
+  context.secretsManager.send = async () => {
+    throw Object.assign(new Error('Gone'), { name: 'ResourceNotFoundException', $metadata: {} });
+  };
+
+  vi.setSystemTime(5999);
+  expect((await look()).later).toMatchObject([{ hint: { name: 'prod/db', attempt: 1 } }]);
+  expect(copy()).toBeDefined();
+
+  vi.setSystemTime(6000);
+  await look();
+  expect(copy()).toBeUndefined();
+});
+
 test('the summary counts syncs, copies and problems', async () => {
   const { world, look } = stage();
   await look();
