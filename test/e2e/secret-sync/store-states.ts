@@ -5,11 +5,15 @@ import { type Stage, secretValue, until } from './stage.ts';
 
 export function storeStateTests(stage: () => Stage) {
   test('a deleted secret that allowSecrets names exactly is missing, and not unreadable', async () => {
-    const { sandbox, secrets, create, object, alerts } = stage();
+    const { sandbox, secrets, create, object, alerts, sweep } = stage();
     await create('exact', secretValue(), { namespaces: 'default' });
     await until(async () => expect(await object('default', 'exact')).toBeDefined());
     await secrets.send(new DeleteSecretCommand({ SecretId: 'exact', ForceDeleteWithoutRecovery: true }));
-    await sandbox.idle();
+    // "Not found" counts only some seconds after the last change. The write that follows must not fall into a later test.
+    await until(async () => {
+      await sweep();
+      expect((await object('default', 'exact')).metadata.labels['eks-reflex.dev/retained']).toBe('true');
+    });
     const described = sandbox
       .calls()
       .filter(({ caller, action }) => caller === 'secret-sync' && action === 'DescribeSecret');
