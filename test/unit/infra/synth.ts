@@ -1,6 +1,7 @@
-import { App, Stack } from 'aws-cdk-lib';
+import { Stack } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
 import { EksReflex } from '../../../infra/eks-reflex.ts';
+import { newApp } from './new-app.ts';
 
 export const NETWORK = {
   vpcId: 'vpc-0a1b2c3d',
@@ -10,7 +11,7 @@ export const NETWORK = {
 
 /** `props` may be a function of the stack, for props that are constructs. */
 export function synth(props = {}, env = undefined) {
-  const app = new App({ context: { 'aws:cdk:disable-asset-staging': true } });
+  const app = newApp();
   const stack = new Stack(app, 'Test', { env });
   const reflex = new EksReflex(stack, 'Reflex', {
     cluster: 'prod',

@@ -1,4 +1,4 @@
-import { App, Fn } from 'aws-cdk-lib';
+import { Fn } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
 import { AwsSolutionsChecks } from 'cdk-nag';
 import { describe, expect, it } from 'vitest';
@@ -8,6 +8,7 @@ import { parseConfigText } from '../../../../shared/config/file.ts';
 import { configSchema } from '../../../../shared/config/schema.ts';
 import { evaluate, policyDocument } from '../../../sandbox/aws/iam/policy.ts';
 import { configurationOf } from '../../../sandbox/aws/services/eks-addons.ts';
+import { newApp } from '../new-app.ts';
 import { everyOption, KEY, OIDC_PROVIDER, synthAddons } from './options.ts';
 
 const byPodIdentity = synthAddons(everyOption());
@@ -148,7 +149,7 @@ it.each([
 
 describe('reflex.yaml', () => {
   const stacksOf = (install) => {
-    const app = new App({ context: { 'aws:cdk:disable-asset-staging': true } });
+    const app = newApp();
     const text = `cluster: prod\nnodeJoin: false\nsshKeys: false\nsecrets: false\naddons:\n  install:\n    ${install}`;
     addStacks(app, parseConfigText(text, 'reflex.yaml'));
     return app.node.children;

@@ -1,6 +1,7 @@
-import { App, Stack } from 'aws-cdk-lib';
+import { Stack } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
 import { EksAddons } from '../../../../infra/addons/eks-addons.ts';
+import { newApp } from '../new-app.ts';
 
 export const KEY = 'arn:aws:kms:us-east-1:123456789012:key/11111111-2222-3333-4444-555555555555';
 export const OIDC_PROVIDER = 'arn:aws:iam::123456789012:oidc-provider/oidc.eks.us-east-1.amazonaws.com/id/ABC';
@@ -23,7 +24,7 @@ export function everyOption(zone = 'Z0OWN') {
 }
 
 export function synthAddons(props) {
-  const app = new App({ context: { 'aws:cdk:disable-asset-staging': true } });
+  const app = newApp();
   const stack = new Stack(app, 'Test');
   const addons = new EksAddons(stack, 'Addons', { cluster: 'prod', ...props });
   return { app, stack, addons, template: Template.fromStack(stack) };
